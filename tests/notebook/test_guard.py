@@ -232,3 +232,10 @@ del get_ipython().display_pub.publish
 assert all(waited)
 """
     assert screen.run("slow", slow) == ""
+
+
+def test_colab_gets_still_figures_since_its_widgets_are_too_old(screen):
+    question = "from gradbook.notebook import has_reader; print(has_reader())"
+    assert screen.run("asks", question) == "True\n"
+    in_colab = f"sys.modules['google.colab'] = sys\n{question}\ndel sys.modules['google.colab']"
+    assert screen.run("asks", f"import sys\n{in_colab}") == "False\n"

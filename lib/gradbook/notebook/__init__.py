@@ -16,8 +16,11 @@ def request() -> dict[str, Any]:
 
 
 def has_reader() -> bool:
-    """Whether someone is at this kernel: JupyterLab offers to answer ``input()``, and papermill does not."""
-    return request().get("content", {}).get("allow_stdin", False)
+    """Whether someone is at this kernel: JupyterLab offers to answer ``input()``, and papermill does not.
+
+    Colab counts as a batch run, since its ipywidgets 7 cannot show the sliders.
+    """
+    return "google.colab" not in sys.modules and request().get("content", {}).get("allow_stdin", False)
 
 
 def cell_tags() -> list[str]:

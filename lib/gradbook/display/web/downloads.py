@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import shlex
 from html import escape
+from importlib.metadata import requires
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -29,6 +31,12 @@ def _install_line(repository: str) -> str:
     return f"pip install git+{repository}"
 
 
+def _colab_line(repository: str) -> str:
+    """Only what Colab lacks: the whole install would replace the IPython and the kernel that it runs on."""
+    lacking = [need for need in requires("gradbook") or [] if re.match(r"(numba|pydantic|xarray)\b", need)]
+    return f"!pip install --no-deps git+{repository} && pip install {shlex.join(lacking)}"
+
+
 def _point_to_source(app: Sphinx, page: str, template: str, context: dict[str, Any], tree: Any) -> None:
     if not (tree and (repository := app.config.gradbook_repository)):
         return
@@ -40,7 +48,8 @@ def _point_to_source(app: Sphinx, page: str, template: str, context: dict[str, A
         words += f' Or open this chapter on <a href="{escape(binder)}">Binder</a>'
         if (name := repository.removeprefix("https://github.com/")) != repository:
             colab = f"https://colab.research.google.com/github/{name}/blob/main/{file}"
-            words += f', or in <a href="{escape(colab)}">Colab</a>, where you first run that line after a %'
+            words += f', or in <a href="{escape(colab)}">Colab</a>, with still figures for the sliders. '
+            words += f"There, first run <code>{escape(_colab_line(repository))}</code>"
         words += "."
     context["body"] += f'<p class="repository">{words}</p>'
 
@@ -61,6 +70,7 @@ def _offer_copies(app: Sphinx, error: Exception | None) -> None:
 def _with_install_line(text: str, repository: str) -> str:
     # Not a code cell, which would install again at every run.
     source = f"This notebook needs [its library]({repository}). Run once:\n\n    %{_install_line(repository)}"
+    source += f"\n\nIn Colab, run this instead:\n\n    {_colab_line(repository)}"
     notebook = json.loads(text)
     notebook["cells"].insert(
         0, {"cell_type": "markdown", "id": "to-install", "metadata": {}, "source": source}
