@@ -26,13 +26,16 @@ def test_a_run_of_folds_is_one_fold_and_the_parameters_have_their_own():
     assert (later.source, hidden.metadata.tags) == ("d = c", ["hide-cell"])
 
 
-def test_visible_code_names_what_it_takes_from_a_fold():
-    _, first, second = arranged(
+def test_visible_code_names_once_what_it_takes_from_a_fold():
+    _, first, second, _, third = arranged(
         [
             cell("import numpy as np\nx = y = unused = 1", "hide-input"),
             cell("y = np.sqrt(x)"),
-            cell("print(y)"),
+            cell("print(np.sqrt(y), x)"),
+            cell("x = 2", "hide-input"),
+            cell("print(np.sqrt(x))"),
         ]
     )
     assert "folded code above: `np`, `x`\n" in first.outputs[0].data["text/markdown"]
     assert second.outputs == []
+    assert "folded code above: `x`\n" in third.outputs[0].data["text/markdown"]

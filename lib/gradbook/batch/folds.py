@@ -54,7 +54,7 @@ def _joined(run: list[NotebookNode]) -> NotebookNode:
 
 
 def _say_needs(cells: list[NotebookNode]) -> None:
-    """Under each visible cell, list the names that it takes from folded ones."""
+    """Under each visible cell, list the names that it is the first to take from folded ones."""
     folded: set[str] = set()
     for cell in cells:
         names = Names.of(cell.source)
@@ -68,6 +68,7 @@ def _say_needs(cells: list[NotebookNode]) -> None:
             listed = ", ".join(f"`{name}`" for name in sorted(needed, key=str.casefold))
             note = f"````{{container}} needs\nFrom the folded code above: {listed}\n````"
             cell.outputs.insert(0, new_output("display_data", {"text/markdown": note}))
+            folded -= needed
         folded -= given
 
 
