@@ -24,7 +24,7 @@ def respond(
         target, length = fill(0.0), load(draws, (K + M) * stride + i)
         for n in range(K):
             field = fill(0.0)
-            for j in range(K):
+            for j in range(n + 1):  # the teacher is triangular in its own basis
                 field += teacher[n, j] * load(draws, j * stride + i)
             target += v[n] * unit(field, activation)[0]
         for j in range(K, K + M):
@@ -37,6 +37,28 @@ def respond(
 def _scale(array: np.ndarray, factor: float) -> None:
     for i in range(len(array)):
         store(array, i, factor * load(array, i))
+
+
+@inlined
+def _remainders_share(C: np.ndarray, L: np.ndarray, z: np.ndarray, u: np.ndarray) -> None:
+    """u = L z′, for C's Cholesky factor L. It goes by columns, whose entries need not wait for each other."""
+    M, K = len(u), len(z) - len(u)
+    for j in range(M):
+        pivot = load(C, j * M + j)
+        floor, outside = absolute(_DEPENDENT * pivot), if_less(pivot, 0.0, 0.0, 0.0)
+        for i in range(j):
+            pivot -= load(L, j * M + i) * load(L, j * M + i)
+            outside += load(L, j * M + i) * load(z, K + i)
+        inverse = if_less(floor, pivot, 1.0 / sqrt(pivot), 0.0)
+        store(u, j, outside + pivot * inverse * load(z, K + j))
+        for k in range(j + 1, M, 2):  # two rows share each load of row j
+            m = min(k + 1, M - 1)
+            upper, lower = load(C, k * M + j), load(C, m * M + j)
+            for i in range(j):
+                upper -= load(L, k * M + i) * load(L, j * M + i)
+                lower -= load(L, m * M + i) * load(L, j * M + i)
+            store(L, k * M + j, upper * inverse)
+            store(L, m * M + j, lower * inverse)
 
 
 @compiled()
@@ -53,27 +75,13 @@ def advance_overlaps(
 ) -> None:
     """``reference.chain_fields`` and ``chain_step``, on the lower triangle of C."""
     (W, C, z, u, L), learner, (draws,) = borrowed(chain), borrowed(learner), borrowed((draws,))
-    y, c, kept = learner[0], learner[1], options[8]
+    (y, c), kept = learner[:2], options.kept
     M, K = len(y), len(z) - len(y)
     for step in range(first, last):
         for j in range(K + M):
             store(z, j, read(draws, inputs, j, step))
 
-        for k in range(M):  # row k of C's Cholesky factor, whose diagonal is stored inverted
-            pivot = load(C, k * M + k)
-            floor = absolute(_DEPENDENT * pivot)
-            outside = if_less(pivot, 0.0, 0.0, 0.0)
-            for j in range(k):
-                entry = load(C, k * M + j)
-                for i in range(j):
-                    entry -= load(L, k * M + i) * load(L, j * M + i)
-                entry *= load(L, j * M + j)
-                store(L, k * M + j, entry)
-                pivot -= entry * entry
-                outside += entry * load(z, K + j)
-            inverse = if_less(floor, pivot, 1.0 / sqrt(pivot), 0.0)
-            store(L, k * M + k, inverse)
-            store(u, k, outside + pivot * inverse * load(z, K + k))
+        _remainders_share(C, L, z, u)
         for k in range(M):
             field = load(W, k * K) * load(z, 0)
             for j in range(1, K):
@@ -114,7 +122,7 @@ def advance_weights(
 ) -> None:
     """``reference.first_layer_step``, for these ``runs`` of one trial. Row 0 of the draws is the target."""
     learner, (draws,) = borrowed(learner), borrowed((draws,))
-    y, c, kept = learner[0], learner[1], options[8]
+    (y, c), kept = learner[:2], options.kept
     _, M, N = w.shape
     for step in range(first, last):
         for lane, run in enumerate(runs):

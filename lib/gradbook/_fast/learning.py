@@ -4,7 +4,7 @@
 for each run.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,9 +32,20 @@ WIDTHS = HALF, LANES, 2 * LANES
 
 Arrays = tuple[np.ndarray, ...]
 Offsets = tuple[int, ...]
-Options = tuple[int, int, bool, bool, bool, bool, float, float, float]
-"""The activation; the kind of draws; whether to shape the noise, to multiply the step, and to sum the rule's
-and the gradient's products; the second layer's rate, σ, and what decay leaves of a weight."""
+
+
+class Options(NamedTuple):
+    """What the runs of a pack have in common."""
+
+    activation: int
+    kind: int  # of draws
+    shaped: bool  # the noise, by a root of its covariance
+    multiplied: bool  # the step, by P
+    own_products: bool  # whether to sum the rule's c cᵀ
+    exact_products: bool  # and the gradient's
+    v_rate: float
+    sigma: float
+    kept: float  # of a weight, by decay
 
 
 class Packs:

@@ -97,16 +97,16 @@ class Engine(ABC):
         rows = self.input_rows + 2 * problem.M * self.rule_of_run
         offsets = self.trial_of_run * self.draws[0].size + rows * self.draws.shape[2]
         exact = [adaptation.preconditioner.exact for adaptation in self.adaptations]
-        options = (
-            learning.ACTIVATIONS[machine.activation],
-            int(self.kinds[runs[0]]),
-            bool(self.shaped[runs].any()),
-            problem.preconditioner is not None,
-            False in exact,
-            True in exact,
-            machine.v_rate,
-            float(self.sigmas[runs[0]]),
-            1 - machine.decay / problem.N,
+        options = learning.Options(
+            activation=learning.ACTIVATIONS[machine.activation],
+            kind=int(self.kinds[runs[0]]),
+            shaped=bool(self.shaped[runs].any()),
+            multiplied=problem.preconditioner is not None,
+            own_products=False in exact,
+            exact_products=True in exact,
+            v_rate=machine.v_rate,
+            sigma=float(self.sigmas[runs[0]]),
+            kept=1 - machine.decay / problem.N,
         )
         return arrays, self.packs.offsets(pack, offsets), options, self.draws, self.factors
 
