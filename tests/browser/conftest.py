@@ -1,3 +1,4 @@
+import functools
 import os
 import shutil
 import subprocess
@@ -12,40 +13,88 @@ from gradbook.locks import locked
 from gradbook.sources import BOOK
 
 REPOSITORY = "https://github.com/OWNER/NAME"
+IN_FIREFOX = os.environ.get("GRADBOOK_BROWSER") == "firefox"
+
+
+def program(*names):
+    if not (path := next(filter(None, map(shutil.which, names)), None)):
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop(f"the browser tests need `{names[0]}` on PATH")
+    return path
 
 
 @pytest.fixture(scope="session")
 def chromium():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop("the browser tests need Chromium, and there is no `chromium` on PATH")
-    return path
+    return program("chromium", "chromium-browser")
+
+
+@pytest.fixture(scope="module")
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
 
 
 # Not for the session: while it is open, Playwright holds the thread's event loop.
 @pytest.fixture(scope="module")
-def browser(chromium):
+def browser_for(chromium, downloads):
+    """The browser for a colour scheme. Playwright cannot emulate one in Firefox, which takes it at launch."""
+
+    @functools.cache
+    def firefox(dark):
+        return playwright.firefox.launch(
+            channel="moz-firefox",  # the system's own, and not Playwright's build
+            executable_path=program("firefox", "firefox-esr"),
+            downloads_path=downloads,
+            firefox_user_prefs={
+                "ui.systemUsesDarkTheme": int(dark),
+                "browser.sessionhistory.max_total_viewers": 0,  # Playwright loses a page that Back revives
+            },
+        )
+
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        if IN_FIREFOX:
+            yield lambda scheme: firefox(scheme == "dark")
+        else:
+            browser = playwright.chromium.launch(executable_path=chromium)
+            yield lambda scheme: browser
 
 
 @pytest.fixture
-def visit(browser):
-    """Opens pages that can reach only files and loopback. Any error or other request fails the test."""
+def download(downloads):
+    """Clicks a control, and gives the file that it saves under its own name."""
+
+    def download(control):
+        if not IN_FIREFOX:
+            with control.page.expect_download() as event:
+                control.click()
+            event.value.save_as(saved := downloads / event.value.suggested_filename)
+            return saved
+        before = set(downloads.iterdir())
+        control.click()
+        for _ in range(300):  # Firefox does not tell Playwright of a file that a script saves
+            control.page.wait_for_timeout(100)
+            match list(set(downloads.iterdir()) - before):
+                case [saved] if saved.suffix != ".part" and saved.stat().st_size:
+                    return saved
+        pytest.fail("nothing was downloaded")
+
+    return download
+
+
+@pytest.fixture
+def visit(browser_for):
+    """Opens pages. Any error, or any request beyond files and loopback, fails the test."""
     contexts, faults = [], []
 
     def external(url):
         return url.startswith(("http", "ws")) and urlsplit(url).hostname != "127.0.0.1"
 
-    def refuse(route):
-        faults.append(f"external request: {route.request.url}")
-        route.abort()
-
     def visit(target, **options):
-        contexts.append(browser.new_context(**{"viewport": {"width": 1280, "height": 900}} | options))
+        options = {"viewport": {"width": 1280, "height": 900}} | options
+        contexts.append(browser_for(options.get("color_scheme")).new_context(**options))
         page = contexts[-1].new_page()
-        page.route(external, refuse)
+        page.on("request", lambda sent: external(sent.url) and faults.append(f"external: {sent.url}"))
+        if not IN_FIREFOX:  # where JupyterLab starts no kernel while requests are intercepted
+            page.route(external, lambda route: route.abort())
         page.on("pageerror", lambda error: faults.append(f"JavaScript error: {error}"))
         if isinstance(target, Path):
             # The console also hears of files that are missing.

@@ -13,12 +13,6 @@ from tests.browser.conftest import REPOSITORY
 from tests.browser.test_pages import OUTLINES, PHONE
 
 
-def downloaded(page, control):
-    with page.expect_download() as download:
-        control.click()
-    return download.value
-
-
 def test_a_setting_is_a_link_that_survives_reload_and_back(visit, sample):
     page = visit(sample)
     rate, lines = page.get_by_role("slider", name="learning rate"), page.locator("#fig-curves [data-line]")
@@ -49,30 +43,31 @@ def test_an_old_browser_keeps_the_still_figure_and_says_why(visit, sample):
     expect(page.get_by_role("slider")).to_have_count(0)
 
 
-def test_an_explorer_gives_the_numbers_and_the_drawing_of_its_setting(visit, sample):
+def test_an_explorer_gives_the_numbers_and_the_drawing_of_its_setting(visit, sample, download):
     page = visit(sample)
     figure, t = page.locator("#fig-steps"), np.linspace(0, 6, 40)
     figure.get_by_role("slider", name="height").press("End")
-    numbers = downloaded(page, figure.get_by_role("link", name="CSV"))
-    assert numbers.suggested_filename == "fig-steps_height=3_phase=0.csv"
-    np.testing.assert_allclose(pd.read_csv(numbers.path())[["x", "y"]], np.c_[t, 3 * np.sin(t)], rtol=1e-6)
+    numbers = download(figure.get_by_role("link", name="CSV"))
+    assert numbers.name == "fig-steps_height=3_phase=0.csv"
+    np.testing.assert_allclose(pd.read_csv(numbers)[["x", "y"]], np.c_[t, 3 * np.sin(t)], rtol=1e-6)
     np.testing.assert_allclose(pd.read_csv(sample.parents[1] / "figures/fig-steps.csv").y, np.sin(t))
 
-    text = downloaded(page, figure.get_by_role("button", name="SVG")).path().read_text()
+    text = download(figure.get_by_role("button", name="SVG")).read_text()
     ids = {element.get("id") for element in ElementTree.fromstring(text).iter()}
     assert set() < set(re.findall(r'(?:href="|url\()#([^")]+)', text)) <= ids
     assert figure.locator(".wide [data-line]").get_attribute("d") in text and "var(" not in text
 
 
-def test_the_notebook_downloads_with_its_install_line(visit, sample):
+def test_the_notebook_downloads_with_its_install_line(visit, sample, download):
     page = visit(sample)
     page.get_by_role("button", name="Download this page").hover()
-    notebook = downloaded(page, page.get_by_role("link", name=".ipynb"))
-    assert notebook.suggested_filename == "sample.ipynb"
-    assert f"%pip install git+{REPOSITORY}" in json.loads(notebook.path().read_bytes())["cells"][0]["source"]
+    notebook = download(page.get_by_role("link", name=".ipynb"))
+    assert notebook.name == "sample.ipynb"
+    assert f"%pip install git+{REPOSITORY}" in json.loads(notebook.read_bytes())["cells"][0]["source"]
     expect(page.locator(".repository")).to_contain_text(f"pip install git+{REPOSITORY}")
     colab = "https://colab.research.google.com/github/OWNER/NAME/blob/main/book/sample.ipynb"
     expect(page.get_by_role("link", name="Colab")).to_have_attribute("href", colab)
+    expect(page.locator(".repository")).to_contain_text(f"--no-deps git+{REPOSITORY} && pip install 'numba")
 
 
 def text_of(pdf):
@@ -81,6 +76,7 @@ def text_of(pdf):
 
 def test_a_dark_page_prints_light_with_whole_lines_and_no_dead_labels(visit, sample):
     page = visit(sample, color_scheme="dark")
+    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
     page.locator("article pre").last.evaluate("pre => pre.append('wide '.repeat(60), 'END')")
     page.evaluate(
         "addEventListener('beforeprint', () => (window.printed = document.documentElement.dataset.theme))"

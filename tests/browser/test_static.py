@@ -2,6 +2,7 @@
 
 import pytest
 from playwright.sync_api import expect
+from tests.browser.conftest import IN_FIREFOX
 from tests.browser.test_pages import OUTLINES
 
 
@@ -29,6 +30,7 @@ def test_a_drag_ends_on_its_last_stop_and_leaves_the_other_explorer_alone(visit,
     assert other.evaluate_all(OUTLINES) == before
 
 
+@pytest.mark.skipif(IN_FIREFOX, reason="Playwright cannot drive Firefox with its scripts off")
 def test_without_scripts_the_start_is_a_plain_figure(visit, sample):
     page = visit(sample, java_script_enabled=False)
     expect(page.locator("#fig-curves .wide")).to_be_visible()
@@ -41,7 +43,6 @@ def test_without_scripts_the_start_is_a_plain_figure(visit, sample):
 @pytest.mark.parametrize(("scheme", "pale"), [("light", False), ("dark", True)])
 def test_ink_follows_the_theme(visit, sample, scheme, pale):
     page = visit(sample, color_scheme=scheme)
-    page.evaluate("scheme => (document.documentElement.dataset.theme = scheme)", scheme)
     brightness = """(node, paint) => {
       const canvas = new OffscreenCanvas(1, 1).getContext("2d");
       canvas.fillStyle = getComputedStyle(node)[paint].replace(/currentcolor/i, getComputedStyle(node).color);
