@@ -216,11 +216,13 @@ class Code:
         words = self.codewords.astype(float)
 
         def posteriors(log_odds: np.ndarray) -> np.ndarray:
-            surprise = words @ log_odds.T
-            likelihood = np.exp(surprise.min(axis=0) - surprise)  # relative to the best: none overflows
+            # NumPy is quick only along the axis that lies together in memory, so that should be the longer.
+            surprise = words @ log_odds.T if len(words) < len(log_odds) else (log_odds @ words.T).T
+            np.subtract(surprise.min(axis=0), surprise, out=surprise)  # relative to the best: none overflows
+            likelihood = np.exp(surprise, out=surprise)
             return np.minimum(words.T @ likelihood / likelihood.sum(axis=0), 1).T
 
-        return self._decode(X, sigma2, posteriors, max(8, 2**15 // len(words)), "MAP")
+        return self._decode(X, sigma2, posteriors, max(32, 2**15 // len(words)), "MAP")
 
     @checked
     def belief_propagation(
