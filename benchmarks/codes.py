@@ -1,13 +1,15 @@
-"""Belief propagation on one core, beside the plain tanh rule and the ``ldpc`` package's C++ decoder."""
+"""Codes on one core, beside plain NumPy and the ``ldpc`` package's C++."""
 
+import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit
+from scipy.special import expit, softmax
 
-from benchmarks.measure import Row, best_times, cores, peak_bytes
+from benchmarks.measure import Row, against, cores
 from gradbook import ldpc
 
 Decoder = Callable[[np.ndarray, float], np.ndarray]
@@ -46,15 +48,59 @@ def row(code: ldpc.Code, words: int, ebn0_db: float, baseline: str, decoder: Dec
     given = code.examples(words, ebn0_db)[0], code.noise_variance(ebn0_db)
     ours, theirs = partial(code.belief_propagation, *given), partial(decoder, *given)
     assert np.mean((ours() > 0.5) != (theirs() > 0.5)) < 1e-3
-    seconds, their_seconds = best_times(ours, theirs)
     name = f"belief propagation, {code.n:,} bits, {ebn0_db:g} dB"
-    return Row(name, seconds / words, baseline, their_seconds / words, "word", peak_bytes(ours))
+    return against(name, ours, baseline, theirs).each("word", words)
+
+
+def _map_row(code: ldpc.Code, words: int) -> Row:
+    X, sigma2, bits = code.examples(words)[0], code.noise_variance(3.0), code.codewords.astype(float)
+    ours = partial(code.map_posteriors, X, sigma2)
+
+    def plain() -> np.ndarray:
+        return softmax(X @ bits.T * (2 / sigma2), axis=1) @ bits
+
+    np.testing.assert_allclose(ours(), plain(), atol=1e-9)
+    return against(f"MAP, {code.k} message bits in {code.n}", ours, "NumPy", plain).each("word", words)
+
+
+def _alist_row(code: ldpc.Code) -> Row:
+    """The baseline reads the columns' lists alone, and checks nothing."""
+    H = sparse.csr_array(code.parity_checks)
+    columns, rows = (part.tolil().rows for part in (H.T, H))
+    weights = [[len(ones) for ones in part] for part in (columns, rows)]
+    lines = [H.shape[::-1], map(max, weights), *weights, *(np.add(ones, 1) for ones in [*columns, *rows])]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "code.alist")
+        path.write_text("\n".join(" ".join(map(str, line)) for line in lines))
+
+        def plain() -> ldpc.Code:
+            ones = np.loadtxt(path, int, skiprows=4, max_rows=code.n) - 1
+            return ldpc.Code(
+                sparse.coo_array((np.ones(ones.size), (ones.ravel(), np.arange(ones.size) // 3)))
+            )
+
+        ours = partial(ldpc.Code.from_alist, path)
+        assert ours() == plain()
+        return against(f"from_alist, {code.n:,} bits", ours, "np.loadtxt", plain)
+
+
+def _encoder_row(code: ldpc.Code) -> Row:
+    from ldpc.mod2 import nullspace
+
+    H = sparse.csr_matrix(code.parity_checks, dtype=np.uint8)
+    assert nullspace(H).shape[0] == code.k
+    name, baseline = f"find the encoder, {code.n:,} bits", "ldpc.mod2.nullspace"
+    return against(name, lambda: ldpc.Code(H).message_bits, baseline, partial(nullspace, H), repeats=1)
 
 
 def rows(peers: bool) -> Iterator[Row]:
     with cores(1):
         yield row(ldpc.MOON, 1000, 3.0, "ldpc.reference", plain_decoder(ldpc.MOON))
+        yield _map_row(ldpc.MOON, 20_000)
+        yield from (_map_row(regular_code(n), words) for n, words in [(18, 2000), (30, 128)])
+        yield from (_alist_row(regular_code(n)) for n in (96, 8004))
         if peers:
+            yield from (_encoder_row(regular_code(n)) for n in (96, 4002))
             for code, words, ebn0_db in [
                 (ldpc.MOON, 20_000, 3.0),
                 (regular_code(1008), 200, 2.0),

@@ -18,6 +18,7 @@ from benchmarks.measure import Row
 from gradbook.batch.chapters import Chapter
 
 CHAPTER = "hara-experiments"
+OTHER_CHAPTERS = ["trap", "both-layers", "both-together", "kronecker"]
 RATES = [0.1, 0.2, 0.3, 0.4]
 T_MAX = 2000
 
@@ -55,7 +56,8 @@ def _children_cpu() -> float:
 
 def rows(peers: bool) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as ours, tempfile.TemporaryDirectory() as stock:
-        Path(stock, "in.ipynb").write_text(json.dumps(Chapter.find(CHAPTER).without_optional([])))
+        for chapter in [CHAPTER, *OTHER_CHAPTERS]:
+            Path(stock, f"{chapter}.ipynb").write_text(json.dumps(Chapter.find(chapter).without_optional([])))
 
         def compare(name: str, command: list[object], *stock_runs: list[object], per: str = "call") -> Row:
             mine = cost(Path(ours), "gradbook", *command)
@@ -69,22 +71,27 @@ def rows(peers: bool) -> Iterator[Row]:
         for seed, (state, t_max) in enumerate(runs, 1):
             given: list[object] = ["-p", "seed", seed, "-p", "t_max", t_max]
             command = ["run", CHAPTER, *given, "--no-optional", "--out", "run"]
-            yield compare(f"gradbook run, {state}", command, ["in.ipynb", "out.ipynb", *given])
+            yield compare(f"gradbook run, {state}", command, [f"{CHAPTER}.ipynb", "out.ipynb", *given])
         sweep = {"chapter": CHAPTER, "parameters": {"t_max": T_MAX}, "grid": {"eta": RATES}}
         Path(ours, "sweep.yml").write_text(json.dumps(sweep))
         loop: list[list[object]] = [
-            ["in.ipynb", "out.ipynb", "-p", "t_max", T_MAX, "-p", "eta", eta] for eta in RATES
+            [f"{CHAPTER}.ipynb", "out.ipynb", "-p", "t_max", T_MAX, "-p", "eta", eta] for eta in RATES
         ]
         yield compare(
             "gradbook sweep", ["sweep", "sweep.yml", "--out", "sweep"], *loop, per=f"{len(RATES)} runs"
         )
+        for chapter in OTHER_CHAPTERS:
+            command = ["run", chapter, "--no-optional", "--out", chapter]
+            yield compare(f"gradbook run {chapter}", command, [f"{chapter}.ipynb", "out.ipynb"])
 
 
 def build_rows(scales: tuple[str, ...] = ("quick", "full")) -> Iterator[Row]:
     """Each build from an empty cache and again, beside its own CPU time, which one core would need."""
     for scale in scales:
         with tempfile.TemporaryDirectory() as folder:
-            for state in ("cold", "warm"):
-                built = cost(Path(folder), "gradbook", "build", *(["--quick"] if scale == "quick" else []))
+            for state, more in {"cold": [], "warm": [], "warm, --pdf": ["--pdf"]}.items():
+                built = cost(
+                    Path(folder), "gradbook", "build", *more, *(["--quick"] if scale == "quick" else [])
+                )
                 name = f"gradbook build, {scale}, {state}"
                 yield Row(name, built.seconds, "its CPU time", built.cpu_seconds, "book", built.peak_bytes)

@@ -5,7 +5,7 @@ import time
 import tracemalloc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from threadpoolctl import threadpool_limits
 
@@ -20,6 +20,12 @@ class Row:
     baseline_seconds: float
     per: str = "call"
     peak_bytes: float | None = None
+
+    def each(self, per: str, count: float) -> "Row":
+        """The row for one of the ``count`` like pieces of its work."""
+        return replace(
+            self, seconds=self.seconds / count, baseline_seconds=self.baseline_seconds / count, per=per
+        )
 
 
 def best_times(*calls: Callable[[], object], repeats: int = 3) -> list[float]:
@@ -53,3 +59,11 @@ def cores(count: int) -> Iterator[None]:
             yield
     finally:
         os.environ["GRADBOOK_THREADS"] = previous
+
+
+def against(
+    name: str, ours: Callable[[], object], baseline: str, theirs: Callable[[], object], repeats: int = 3
+) -> Row:
+    """The row for one call of each."""
+    seconds, their_seconds = best_times(ours, theirs, repeats=repeats)
+    return Row(name, seconds, baseline, their_seconds, peak_bytes=peak_bytes(ours))

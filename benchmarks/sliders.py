@@ -1,4 +1,4 @@
-"""How soon the learning-curve explorer answers a slider: live in a kernel, and on the static page."""
+"""How soon each explorer answers a slider: live in a kernel, and on the static page."""
 
 import io
 import os
@@ -16,13 +16,11 @@ from tests.browser.explorers import by_matplotlib, each_explorer
 
 from benchmarks.measure import Row, best_times
 from gradbook.batch.build import build
-from gradbook.batch.chapters import ROOT
+from gradbook.batch.chapters import our_chapters
 from gradbook.display.figures import lighten
 from gradbook.display.live import LiveExplorer
 from gradbook.display.plot import Plot
 from gradbook.display.sliders import Model
-
-CHAPTER = "hara-experiments"
 
 # Milliseconds from a slider's event until the new paths and the typeset readout are laid out.
 REDRAWS = """async (input) => {
@@ -41,16 +39,18 @@ REDRAWS = """async (input) => {
 
 
 def rows(peers: bool) -> Iterator[Row]:
-    explorers: list[dict[str, Any]] = []
-    with redirect_stdout(io.StringIO()):
-        each_explorer(ROOT / f"book/{CHAPTER}.ipynb", False, lambda **explorer: explorers.append(explorer))
-    yield from _live(**explorers[0])
+    for path in our_chapters().values():
+        found: list[Row] = []
+        # Timed where the chapter makes it, since later cells may reuse its variables' names.
+        with redirect_stdout(io.StringIO()):
+            each_explorer(path, False, lambda found=found, **explorer: found.extend(_live(**explorer)))
+        yield from found
     if chromium := shutil.which("chromium"):
-        yield Row("static slider, redraw", _static(chromium), "one frame at 60 Hz", 1 / 60, per="move")
+        yield from _static(chromium)
 
 
 def _live(name: str, layout: Any, frames: Any, sliders: Any, caption: str, along: str | None) -> list[Row]:
-    """From a slider's message to the widget's new picture, at the paper's settings; no browser."""
+    """From a slider's message to the widget's new picture, at its starting setting; no browser."""
     live = LiveExplorer(name, Plot(*layout()), Model(frames, along), sliders, caption)
     firsts = []
 
@@ -67,24 +67,25 @@ def _live(name: str, layout: Any, frames: Any, sliders: Any, caption: str, along
         lighten(figure)
         figure.savefig(io.BytesIO(), format="png")
 
-    complete, plain = best_times(answer, redraw, repeats=5)
+    complete, plain = best_times(answer, redraw, repeats=3)
     baseline = "compute all, then a new matplotlib PNG"
-    return [
-        Row("live slider, first answer", min(firsts), baseline, plain, per="move"),
-        Row("live slider, complete", complete, baseline, plain, per="move"),
-    ]
+    times = {"first answer": min(firsts), "complete": complete}
+    return [Row(f"live {name}, {what}", seconds, baseline, plain, "move") for what, seconds in times.items()]
 
 
-def _static(chromium: str) -> float:
-    """The median redraw, in the book at ``GRADBOOK_BOOK`` or a quick build of the one chapter."""
+def _static(chromium: str) -> Iterator[Row]:
+    """The quickest and the slowest explorer's median redraw, in ``GRADBOOK_BOOK`` or a quick build."""
     with tempfile.TemporaryDirectory() as scratch, redirect_stdout(io.StringIO()):
-        book = Path(os.environ.get("GRADBOOK_BOOK") or scratch).resolve()
+        book, times = Path(os.environ.get("GRADBOOK_BOOK") or scratch).resolve(), {}
         if not os.environ.get("GRADBOOK_BOOK"):
-            build(book, quick=True, only=[CHAPTER])
+            build(book, quick=True)
         with sync_playwright() as playwright:
             page = playwright.chromium.launch(executable_path=chromium).new_page()
-            page.goto((book / f"book/{CHAPTER}.html").as_uri())
-            slider = page.get_by_role("slider").first
-            slider.scroll_into_view_if_needed()
-            page.evaluate("() => MathJax.startup.promise")
-            return statistics.median(slider.evaluate(REDRAWS)) / 1000
+            for chapter in our_chapters():
+                page.goto((book / f"book/{chapter}.html").as_uri())
+                page.evaluate("() => window.MathJax?.startup.promise")
+                for explorer in page.locator(".explorer").all():
+                    (slider := explorer.get_by_role("slider").first).scroll_into_view_if_needed()
+                    times[chapter] = statistics.median(slider.evaluate(REDRAWS)) / 1000
+    for chapter in (min(times, key=times.__getitem__), max(times, key=times.__getitem__)):
+        yield Row(f"static slider in {chapter}", times[chapter], "one frame at 60 Hz", 1 / 60, per="move")
