@@ -93,6 +93,15 @@ def test_the_pdf_has_the_pages_with_their_formulas_set(sample):
     assert not re.search(r"\\[(\[]|Show (code|sol)|Download|The sliders need", text)
 
 
+def test_the_pdfs_contents_give_the_page_on_which_a_chapter_begins(sample):
+    sheets = [
+        page.get_textpage().get_text_range()
+        for page in pypdfium2.PdfDocument(sample.parents[1] / "gradbook.pdf")
+    ]
+    title, number = sheets[0].splitlines()[-1].rsplit(" ", 1)
+    assert sheets[int(number) - 1].splitlines()[:2] == [number, title]
+
+
 @pytest.mark.parametrize("query", ["η", "eta rate", r"\eta"])
 def test_search_finds_a_symbol_and_shows_an_excerpt_without_latex(visit, sample, query):
     page = visit(sample)

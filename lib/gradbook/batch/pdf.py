@@ -7,8 +7,10 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 from html import escape
+from itertools import accumulate
 from pathlib import Path
 
+import pypdfium2
 import yaml
 from bs4 import BeautifulSoup, Tag
 
@@ -39,26 +41,39 @@ def print_book(root: Path, html: Path, label: str = "") -> bytes:
     config = yaml.safe_load((root / "_config.yml").read_bytes())
     title = escape(config["title"])
     cover = f"<h1>{title}</h1><p>{escape(config['author'])}</p><p>Release {__version__}</p><p>{label}</p>"
-    whole = (
-        f'<!DOCTYPE html><html lang="en" data-theme="light"><meta charset="utf-8"><title>{title}</title>'
-        f'{"".join(map(str, [*styles, *maths]))}<body class="whole-book">'
-        f'<article class="bd-article cover">{cover}{_contents(pages)}</article>{"".join(articles)}'
-    )
-    page = html / "book/.whole.html"  # beside the others, whose relative links it shares
-    page.write_text(whole, encoding="utf-8")
-    try:
-        return _printed(page)
-    finally:
-        page.unlink()
+    file = html / "book/.whole.html"  # beside the others, whose relative links it shares
+
+    def printed(starts: Sequence[int]) -> bytes:
+        opening = (
+            f'<!DOCTYPE html><html lang="en" data-theme="light"><meta charset="utf-8"><title>{title}</title>'
+            f'{"".join(map(str, [*styles, *maths]))}<body class="whole-book">'
+            f'<article class="bd-article cover">{cover}{_contents(pages, starts)}</article>'
+        )
+        file.write_text(opening + "".join(articles), encoding="utf-8")
+        try:
+            return _printed(file)
+        finally:
+            file.unlink()
+
+    # Chromium cannot refer to a page by its number, so a first printing finds them.
+    return printed(_starts(printed([0] * len(pages)), soups))
 
 
-def _contents(pages: Sequence[Page]) -> str:
+def _starts(pdf: bytes, soups: Sequence[BeautifulSoup]) -> list[int]:
+    """The sheet on which each page begins. There is a bookmark for the cover, and for each top heading."""
+    with pypdfium2.PdfDocument(pdf) as document:
+        sheets = [mark.get_dest().get_index() + 1 for mark in document.get_toc() if mark.level == 0]
+    firsts = accumulate((len(soup.select("article h1")) for soup in soups[:-1]), initial=1)
+    return [sheets[first] for first in firsts]
+
+
+def _contents(pages: Sequence[Page], starts: Sequence[int]) -> str:
     lines, part = [], ""
-    for page in pages:
+    for page, start in zip(pages, starts, strict=True):
         if page.part != part:
             lines.append(f"<dt>{escape(part := page.part)}</dt>")
         number = f"{page.number}. " if page.number else ""
-        lines.append(f'<dd><a href="#{page.path.stem}">{number}{escape(page.title)}</a></dd>')
+        lines.append(f'<dd><a href="#{page.path.stem}">{number}{escape(page.title)}</a> {start}</dd>')
     return f"<dl>{''.join(lines)}</dl>"
 
 
