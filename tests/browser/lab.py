@@ -84,5 +84,6 @@ class Notebook:
 
 def enter(explorer, index, value):
     box = explorer.locator("input[type=number]").nth(index)
-    box.fill(str(value))
+    box.press("Control+a")
+    box.press_sequentially(str(value))  # Firefox reports no change after Playwright's fill
     box.press("Enter")
