@@ -219,7 +219,8 @@ def fisher_block_diagonal(run: Run) -> Claim:
         (Criterion("share of the usual matrix's squares off its blocks", shares, 0.05),),
         "fig-fisher-blocks",
         "The paper's matrix is block-diagonal by its construction. The matrix that usually bears that name, "
-        "with a row for each weight, is not. The method is unaffected.",
+        "with a row for each weight, is not. The method is unaffected. The share is taken at the end of "
+        "training, which is later than in the figure.",
         kind="correction of terms",
     )
 
