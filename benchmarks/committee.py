@@ -100,9 +100,11 @@ def _against_nn2pp(binary: Path, name: str, flags: str = "", K: int = 3, **argum
 
     steps = 1e7 if K < 10 else 2e6
     ours = _simulation(steps, K=K, **{"eta": 0.02} | arguments)
-    # The difference leaves out its start-up.
-    seconds, long, short = best_times(ours, partial(run, 45), partial(run, 5), repeats=2)
-    return Row(f"simulate: {name}", seconds / steps, f"nn2pp {flags}".strip(), (long - short) / 4e4, "step")
+    # The difference leaves out its fixed cost. With ReLU that is tens of seconds, and needs a longer run.
+    span = 1000 if flags == _MACHINES["ReLU"][0] else 100
+    seconds, long, short = best_times(ours, partial(run, 5 + span), partial(run, 5), repeats=2)
+    theirs = (long - short) / span / 1000
+    return Row(f"simulate: {name}", seconds / steps, f"nn2pp {flags}".strip(), theirs, "step")
 
 
 def _against_peer(binary: Path) -> Iterator[Row]:
